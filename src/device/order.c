@@ -11,15 +11,11 @@ sf_status sfi_refuse_capture(const sf_context *context, const char *caller) {
   return SF_OK;
 }
 
-static sf_status ask_driver(cudaStream_t stream, int *idle) {
+static sf_status query(cudaStream_t stream, int *idle) {
   const CUresult answer = sfi_cu.StreamQuery(stream);
   *idle = answer == CUDA_SUCCESS;
   return answer == CUDA_ERROR_NOT_READY ? SF_OK
                                         : sfi_driver_status(answer, "cuStreamQuery", __FILE__, __LINE__);
-}
-
-static sf_status query(cudaStream_t stream, int *idle) {
-  SFI_RETURN_RELAXED(ask_driver(stream, idle));
 }
 
 static sf_status may_call_mpi(bool *allowed) {
@@ -41,18 +37,22 @@ static sf_status nudge_mpi(void) {
 }
 
 /* The stream may be waiting for a neighbour that is waiting for this rank's MPI, so this polls. */
-sf_status sfi_context_finish(const sf_context *context, const char *caller) {
+static sf_status await_stream(cudaStream_t stream) {
   enum { POLLS_FOR_A_NUDGE = 32 };
   bool with_mpi;
-  SFI_TRY(sfi_refuse_capture(context, caller));
   SFI_TRY(may_call_mpi(&with_mpi));
   for (unsigned polls = 0;;) {
     int idle;
-    SFI_TRY(query(context->stream, &idle));
+    SFI_TRY(query(stream, &idle));
     if (idle) return SF_OK;
     SFI_TRY(sfi_idle(&polls, MPI_COMM_NULL));
     if (with_mpi && polls % POLLS_FOR_A_NUDGE == 0) SFI_TRY(nudge_mpi());
   }
+}
+
+sf_status sfi_context_finish(const sf_context *context, const char *caller) {
+  SFI_TRY(sfi_refuse_capture(context, caller));
+  SFI_RETURN_RELAXED(await_stream(context->stream));
 }
 
 sf_status sf_context_sync(sf_context *context) {
@@ -62,7 +62,7 @@ sf_status sf_context_sync(sf_context *context) {
 static sf_status ask_idle(const sf_context *context, int *idle) {
   SFI_TRY(SFI_NEED(idle));
   SFI_TRY(sfi_refuse_capture(context, "sf_context_idle"));
-  return query(context->stream, idle);
+  SFI_RETURN_RELAXED(query(context->stream, idle));
 }
 
 sf_status sf_context_idle(sf_context *context, int *idle) {

@@ -95,6 +95,12 @@ static sf_status enter(const sf_link *link, sfi_device_scope *scope) {
   return link->context ? sfi_device_enter(link->device, scope) : SF_OK;
 }
 
+/* A GPU-aware MPI calls CUDA from inside its own calls, in ways that break the capture of another stream. An
+ * exchange that only enqueues makes no MPI call, and is spared the cost of guarding against that. */
+static bool must_shield_captures(const sf_link *link, bool polling) {
+  return link->context && (polling || !link->exchange.on_device || link->gpu->hosted);
+}
+
 static sf_status leave(const sf_link *link, const sfi_device_scope *scope, sf_status status) {
   if (link->context) sfi_device_leave(scope);
   sfi_range_pop();
@@ -105,9 +111,14 @@ static sf_status leave(const sf_link *link, const sfi_device_scope *scope, sf_st
 
 /* ---- Begin ---- */
 
+static sf_status start_first_round(sf_link *link) {
+  if (must_shield_captures(link, false)) SFI_RETURN_RELAXED(start_round(link));
+  return start_round(link);
+}
+
 sf_status sfi_exchange_start(sf_link *link) {
   link->stats.exchanges++;
-  const sf_status status = start_round(link);
+  const sf_status status = start_first_round(link);
   link->exchange.state = status ? SFI_FAILED : SFI_BUSY;
   return status;
 }
@@ -165,6 +176,12 @@ static sf_status check_capture(sf_link *link, bool testing) {
   return capture && testing ? SFI_FAIL(SF_ERR_UNSUPPORTED, "sf_test cannot be captured: call sf_end") : SF_OK;
 }
 
+static sf_status test_or_finish(sf_link *link, bool testing, bool *done) {
+  if (must_shield_captures(link, testing || link->options.timeout))
+    SFI_RETURN_RELAXED(testing ? test(link, done) : finish(link));
+  return testing ? test(link, done) : finish(link);
+}
+
 static sf_status end(sf_link *link, bool testing, bool *done) {
   sfi_device_scope scope = {0};
   SFI_TRY(SFI_NEED(link));
@@ -174,7 +191,7 @@ static sf_status end(sf_link *link, bool testing, bool *done) {
   if (!status && link->context) status = check_capture(link, testing);
   if (status) return leave(link, &scope, status);
 
-  status = testing ? test(link, done) : finish(link);
+  status = test_or_finish(link, testing, done);
   if (status)
     link->exchange.state = status == SF_ERR_TIMEOUT ? SFI_TIMED_OUT : SFI_FAILED;
   else if (*done)

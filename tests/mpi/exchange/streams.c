@@ -282,24 +282,45 @@ START_TEST(an_exchange_cannot_span_two_captures) {
 }
 END_TEST
 
+/* While this is set, MPI asks a stream as it makes progress, as a GPU-aware one does. */
+static void *stream_of_mpi;
+
+int MPI_Iprobe(int source, int tag, MPI_Comm comm, int *flag, MPI_Status *status) {
+  if (stream_of_mpi) (void)test_stream_is_idle(stream_of_mpi);
+  return PMPI_Iprobe(source, tag, comm, flag, status);
+}
+
 /* A capture in CUDA's default mode bars the whole process from asking events, waiting and allocating. */
+static void exchange_beside_a_capture(trial *trial) {
+  void *other = test_stream_create();
+  stream_of_mpi = test_stream_create();
+  test_enqueue_delay(rig_stream(), slow);
+  test_capture_begin(other);
+  test_enqueue_delay(other, 0);
+  ASSERT_OK(trial_begin(trial));
+  trial_end(trial);
+  test_enqueue_delay(rig_stream(), slow);
+  ASSERT_OK(sf_context_sync(rig_context()));
+  ck_assert(test_capture_is_intact(other));
+  test_replay_destroy(test_capture_end(other));
+  test_stream_destroy(other);
+  test_stream_destroy(stream_of_mpi);
+  stream_of_mpi = NULL;
+}
+
 START_TEST(the_capture_of_another_stream_survives_an_exchange) {
   rig rig = word_rig_open(FOREST_RING, 64, _i, "");
-  void *other = test_stream_create();
-  for (int on_host = 0; on_host < 2; on_host++) {
+  for (int way = 0; way < 4; way++) {
     trial *trial =
-        trial_prepare(&rig, (plan){.exchange = REDUCE, .op = on_host ? OP_USER : OP_SUM, .polls = true});
-    test_enqueue_delay(rig_stream(), slow);
-    test_capture_begin(other);
-    test_enqueue_delay(other, 0);
-    ASSERT_OK(trial_begin(trial));
-    trial_end(trial);
-    ASSERT_OK(sf_context_sync(rig_context()));
-    ck_assert(test_capture_is_intact(other));
-    test_replay_destroy(test_capture_end(other));
+        trial_prepare(&rig, (plan){.exchange = REDUCE, .op = way / 2 ? OP_USER : OP_SUM, .polls = way % 2});
+    if (rig.context) {
+      exchange_beside_a_capture(trial);
+    } else {
+      ASSERT_OK(trial_begin(trial));
+      trial_end(trial);
+    }
     trial_check(trial);
   }
-  test_stream_destroy(other);
   word_rig_close(&rig);
 }
 END_TEST
