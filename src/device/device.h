@@ -116,7 +116,7 @@ sf_status sfi_zero_now(void *to, size_t bytes);
 sf_status sfi_event_create(void **event);
 void sfi_event_destroy(void *event); /* accepts NULL */
 sf_status sfi_event_record(void *event, void *stream);
-sf_status sfi_event_query(void *event, bool *done);
+sf_status sfi_event_query(void *event, bool *done); /* the caller relaxes the capture mode */
 
 /* ---- Kernels ---- */
 

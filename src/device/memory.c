@@ -41,13 +41,16 @@ static void discard(pinned_block *block) {
   free(block);
 }
 
+static sf_status last_use_ended(const pinned_block *block, bool *ended) {
+  SFI_RETURN_RELAXED(sfi_event_query(block->last_use, ended));
+}
+
 /* Takes a freed block that the GPU is done with, of this size (0: any). *found stays NULL without one. */
 static sf_status take_freed(int device, size_t bytes, pinned_block **found) {
   *found = NULL;
   for (pinned_block **at = &freed; *at; at = &(*at)->next_freed) {
     bool done = false;
-    if ((*at)->device == device && (!bytes || (*at)->bytes == bytes))
-      SFI_TRY(sfi_event_query((*at)->last_use, &done));
+    if ((*at)->device == device && (!bytes || (*at)->bytes == bytes)) SFI_TRY(last_use_ended(*at, &done));
     if (!done) continue;
     *found = *at;
     *at = (*at)->next_freed;

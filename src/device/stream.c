@@ -86,14 +86,10 @@ sf_status sfi_event_record(void *event, void *stream) {
   return SFI_CUDA(cudaEventRecord(event, stream));
 }
 
-static sf_status query_event(void *event, bool *done) {
+sf_status sfi_event_query(void *event, bool *done) {
   const cudaError_t answer = cudaEventQuery(event);
   *done = answer == cudaSuccess;
   return answer == cudaErrorNotReady ? SF_OK : sfi_cuda_status(answer, "cudaEventQuery", __FILE__, __LINE__);
-}
-
-sf_status sfi_event_query(void *event, bool *done) {
-  SFI_RETURN_RELAXED(query_event(event, done));
 }
 
 void sfi_range_push(const char *name) {

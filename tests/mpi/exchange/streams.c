@@ -308,8 +308,8 @@ static void exchange_beside_a_capture(trial *trial) {
   stream_of_mpi = NULL;
 }
 
-START_TEST(the_capture_of_another_stream_survives_an_exchange) {
-  rig rig = word_rig_open(FOREST_RING, 64, _i, "");
+static void exchange_beside_captures(int setup, const char *options) {
+  rig rig = word_rig_open(FOREST_RING, 64, setup, options);
   for (int way = 0; way < 4; way++) {
     trial *trial =
         trial_prepare(&rig, (plan){.exchange = REDUCE, .op = way / 2 ? OP_USER : OP_SUM, .polls = way % 2});
@@ -322,6 +322,11 @@ START_TEST(the_capture_of_another_stream_survives_an_exchange) {
     trial_check(trial);
   }
   word_rig_close(&rig);
+}
+
+START_TEST(the_capture_of_another_stream_survives_an_exchange) {
+  exchange_beside_captures(_i, "");
+  exchange_beside_captures(_i, "sf_timeout=60"); /* with which sf_end polls on every route */
 }
 END_TEST
 
